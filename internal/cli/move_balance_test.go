@@ -80,6 +80,14 @@ func TestBrokersOfAnotherType(t *testing.T) {
 
 type withSteps struct{ Resize resize.Way }
 
+func TestTheStepsTierOnlyTheTopicsThatKafkaCanTier(t *testing.T) {
+	way := document[withSteps](t, "size", "--snapshot", skewedSnapshot, "--steps", "--candidates=kafka.m7g.*").Resize
+	tiering := way.Steps[1]
+	wantEqual(t, "who tiers the topics", tiering.By, resize.Operator)
+	names, _, _ := strings.Cut(strings.TrimPrefix(tiering.Commands[0], "for topic in "), ";")
+	wantEqual(t, "topics to tier", names, "clicks orders logs backups audit")
+}
+
 func TestTheStepsToAnOption(t *testing.T) {
 	steps := []string{"size", "--snapshot", skewedSnapshot, "--steps"}
 	onMSK := append(slices.Clone(steps), "--candidates=kafka.m7g.*")

@@ -68,14 +68,6 @@ func (g *guide) inPlace() {
 	}
 }
 
-func (g *guide) enableTiering() {
-	if to := g.target.Loaded; to.Tiered && !g.present.Loaded.Tiered {
-		g.addChange(fmt.Sprintf("Turn on tiered storage, give the topics remote.storage.enable=true and a local retention of %s, "+
-			"and wait until the brokers' logs have shrunk. The steps below count on that.", to.LocalRetention),
-			"update-storage", "--storage-mode TIERED")
-	}
-}
-
 // growVolumes also changes the cluster, to what it is from then on.
 func (g *guide) growVolumes(c *model.Cluster) {
 	to := g.target.Loaded

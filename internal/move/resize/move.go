@@ -2,14 +2,11 @@ package resize
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
-	"brokerfit/internal/config/snapshot"
 	"brokerfit/internal/core/model"
 	"brokerfit/internal/core/units"
 	"brokerfit/internal/move/plan"
@@ -67,32 +64,6 @@ func (g *guide) plan(goal plan.Goal, options plan.Options, usual, replacements *
 	}
 	request.Seen = plan.NewSeen(g.snapshotAsMoved(), g.present.Loaded)
 	return request.PlanOffline()
-}
-
-// snapshotAsMoved has the logs as they are once tiered storage, if the option brings it, has taken their older parts.
-func (g *guide) snapshotAsMoved() *snapshot.Snapshot {
-	to := g.target.Loaded
-	if !to.Tiered || g.present.Loaded.Tiered {
-		return g.Snapshot
-	}
-	tiered := *g.Snapshot
-	tiered.Topics = nil
-	for i, seen := range g.Snapshot.Described() {
-		t := *seen
-		demand := to.TopicDemands()[i]
-		if demand.Tierable {
-			t.Config = snapshot.Settings{}
-			maps.Copy(t.Config, seen.Config)
-			t.Config["remote.storage.enable"] = "true"
-			t.Config["local.retention.ms"] = strconv.FormatInt(to.LocalRetention.Std().Milliseconds(), 10)
-			t.Partitions = slices.Clone(t.Partitions)
-			for p, size := range demand.SizesToday(true) {
-				t.Partitions[p].Size = new(size / (1 + to.Growth))
-			}
-		}
-		tiered.Topics = append(tiered.Topics, t)
-	}
-	return &tiered
 }
 
 func bytesAcrossZones(p *plan.Plan) (bytes float64) {
