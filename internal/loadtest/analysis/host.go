@@ -72,7 +72,8 @@ func (j judgement) busyHost() string {
 	if share := otherWork / hostBoundSec; share >= leastOtherWork {
 		return fmt.Sprintf("%s, and other programs took %.0f%% of it (stop them)", text, 100*min(1, share))
 	}
-	return text + ", and the lab reached none of its limits (lower them with cluster.lab.scale, or use a larger or quieter machine)"
+	return text + ", and the lab reached none of its limits " +
+		"(use a larger or quieter machine, or lower them with cluster.lab.scale, and a rate in bytes or records by as much)"
 }
 
 func (j judgement) reachedALabLimit() bool {
