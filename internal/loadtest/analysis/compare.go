@@ -41,6 +41,8 @@ type Difference struct {
 	Change     float64     `json:"change"`
 	Interval   *[2]float64 `json:"interval_95,omitempty"`
 	Conclusion Conclusion  `json:"conclusion"`
+	// Standing is what a gate made of the figure, at its tolerance. It is empty if the gate did not judge it.
+	Standing Standing `json:"standing,omitempty"`
 
 	// These are how much the values' logarithms scatter, and how finely they are known.
 	logDeviation, logResolution float64
@@ -50,13 +52,15 @@ type Difference struct {
 type Comparison struct {
 	A string `json:"a"`
 	B string `json:"b"`
-	// These five are set by a gate.
+	// These six are set by a gate.
 	Conclusion Standing               `json:"conclusion"`
 	Checks     []Check                `json:"checks"`
 	VerdictsA  map[result.Verdict]int `json:"a_verdicts"`
 	VerdictsB  map[result.Verdict]int `json:"b_verdicts"`
 	// BusyTrials counts the trials of both sides in which the generator's machine had no CPU to spare.
 	BusyTrials int `json:"busy_host_trials,omitempty"`
+	// LeftOut has the names of the figures that the gate could have judged, and was told not to.
+	LeftOut []string `json:"figures_left_out,omitempty"`
 
 	Differences []Difference `json:"differences"`
 	// Settings has each setting that differs, with both values.

@@ -72,7 +72,7 @@ var gatedFigures = map[string]gatedFigure{
 var FigureNames = []string{"limit", "acked", "p50", "p99", "end-to-end-p99", "cpu"}
 
 func (g Gate) counts(f gatedFigure) bool {
-	return f.name != "" && (len(g.Figures) == 0 || slices.Contains(g.Figures, f.name))
+	return len(g.Figures) == 0 || slices.Contains(g.Figures, f.name)
 }
 
 // Judge compares two series, and concludes.
@@ -88,15 +88,22 @@ func (g Gate) Judge(a, b Side) Comparison {
 				c.Checks = append(c.Checks, check)
 			}
 		}
-		if g.counts(gatedFigures[LimitMetric]) && slices.ContainsFunc(a.Trials, inSearch) {
-			c.Checks = append(c.Checks, g.checkLimit(a, b, c.Differences))
+		if slices.ContainsFunc(a.Trials, inSearch) {
+			g.judgeLimit(&c, a, b)
 		}
 	}
-	for _, d := range c.Differences {
-		figure := gatedFigures[d.Metric]
-		if d.Metric != LimitMetric && g.counts(figure) && (isImported || tells(d, figure, a, b)) {
-			c.Checks = append(c.Checks, g.checkFigure(d, figure))
+	for i, d := range c.Differences {
+		figure, isGated := gatedFigures[d.Metric]
+		if !isGated || d.Metric == LimitMetric || (!isImported && !tells(d, figure, a, b)) {
+			continue
 		}
+		if !g.counts(figure) {
+			c.leaveOut(figure)
+			continue
+		}
+		check := g.checkFigure(d, figure)
+		c.Checks = append(c.Checks, check)
+		c.Differences[i].Standing = check.Conclusion
 	}
 	var standings []Standing
 	for _, check := range c.Checks {
@@ -104,6 +111,27 @@ func (g Gate) Judge(a, b Side) Comparison {
 	}
 	c.Conclusion = Gravest(standings...)
 	return c
+}
+
+func (g Gate) judgeLimit(c *Comparison, a, b Side) {
+	figure := gatedFigures[LimitMetric]
+	if !g.counts(figure) {
+		c.leaveOut(figure)
+		return
+	}
+	check := g.checkLimit(a, b, c.Differences)
+	c.Checks = append(c.Checks, check)
+	for i, d := range c.Differences {
+		if d.Metric == LimitMetric {
+			c.Differences[i].Standing = check.Conclusion
+		}
+	}
+}
+
+func (c *Comparison) leaveOut(figure gatedFigure) {
+	if !slices.Contains(c.LeftOut, figure.name) {
+		c.LeftOut = append(c.LeftOut, figure.name)
+	}
 }
 
 // tells reports whether a figure says something of the cluster. Flat out only throughput does,

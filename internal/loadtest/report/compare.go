@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -84,7 +85,7 @@ func CompareText(compared Compared) string {
 func differencesTable(c analysis.Comparison) render.Table {
 	table := render.Table{
 		Title: render.Lines(sidesOf(c)...),
-		Head:  []string{"figure", "offered MB/s", "A", "B", "change", "B / A", "95% interval", "repeats", ""},
+		Head:  []string{"figure", "offered MB/s", "A", "B", "change", "B / A", "95% interval", "repeats", "difference", "judged"},
 	}
 	for _, d := range c.Differences {
 		name := d.Metric
@@ -107,6 +108,7 @@ func differencesTable(c analysis.Comparison) render.Table {
 			interval,
 			fmt.Sprintf("%d, %d", d.RepeatsA, d.RepeatsB),
 			strings.ReplaceAll(string(d.Conclusion), "_", " "),
+			cmp.Or(string(d.Standing), "not judged"),
 		)
 	}
 	return table

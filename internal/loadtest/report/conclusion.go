@@ -39,7 +39,20 @@ func conclude(comparisons []analysis.Comparison, gate analysis.Gate) Compared {
 // Summary is the conclusion, with what would settle an unknown one.
 func (c Compared) Summary() string { return strings.TrimSpace(c.headline() + " " + c.advice()) }
 
+// headline names what --figures left out, so that a pass is not taken to cover it.
 func (c Compared) headline() string {
+	var leftOut []string
+	for _, comparison := range c.Comparisons {
+		leftOut = append(leftOut, comparison.LeftOut...)
+	}
+	if len(leftOut) == 0 {
+		return c.finding()
+	}
+	slices.Sort(leftOut)
+	return strings.TrimSuffix(c.finding(), ".") + ", leaving out " + strings.Join(slices.Compact(leftOut), ", ") + "."
+}
+
+func (c Compared) finding() string {
 	tolerance := units.Percent(c.Tolerance)
 	switch c.Conclusion {
 	case analysis.Worse:
@@ -78,7 +91,8 @@ func (c Compared) advice() string {
 		return fmt.Sprintf("About %d repeats on each side should settle some of these, but not all. "+
 			"Longer trials scatter less, and --tolerance and --figures say what counts.", c.RepeatsNeeded)
 	}
-	return fmt.Sprintf(`About %d repeats on each side should tell, if they scatter no more than these; set "repeats: %[1]d".`, c.RepeatsNeeded)
+	return fmt.Sprintf(`About %d repeats on each side should tell, if they scatter no more than these; set "repeats: %[1]d". `+
+		"To do without a figure, name the others in --figures.", c.RepeatsNeeded)
 }
 
 // notesOf say how to read a comparison's table.
@@ -88,7 +102,7 @@ func notesOf(c analysis.Comparison) []string {
 		notes = append(notes, "In "+units.Plural(c.BusyTrials, "trial")+", the machine that ran them had no CPU to spare, which adds to the latency.")
 	}
 	if slices.ContainsFunc(c.Differences, func(d analysis.Difference) bool { return max(d.RepeatsA, d.RepeatsB) > 1 }) {
-		notes = append(notes, "A and B are medians. B / A is the median over all pairs of repeats, so it may differ from their quotient.")
+		notes = append(notes, "A and B are medians. The change and B / A are medians over all pairs of repeats, so they may differ from the quotient.")
 	}
 	return notes
 }
