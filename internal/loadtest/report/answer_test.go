@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"brokerfit/internal/core/model"
@@ -95,5 +96,19 @@ func TestNoSeriesCarriedTheMostIfAllHeldTheSameRate(t *testing.T) {
 	got := answer([]series{predicting(5e6), predicting(3e6)})
 	if want := "Each of the 2 series held 2 MB/s."; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAShortReportOfAScaledLabGivesTheRateAtFullSize(t *testing.T) {
+	shaped := trialAt(2e6, result.Held)
+	shaped.PeakFactor = 0.9
+	tooManyForAScreen := slices.Repeat([]result.Trial{shaped}, 50)
+	scaled := result.Series{MaxHeld: 2e6, FullSize: &result.FullSize{Scale: 0.1, Predicted: 50e6}}
+
+	summary := Summary(runOf(scaled, tooManyForAScreen...), "Next")
+	for _, want := range []string{"--explain", "held MB/s, before its shape", "20 MB/s before its shape, and 18 MB/s at the top"} {
+		if !strings.Contains(summary, want) {
+			t.Errorf("the summary does not say %q:\n%s", want, summary)
+		}
 	}
 }

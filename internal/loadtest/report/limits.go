@@ -38,8 +38,13 @@ func notesOfAll(all []series) []string {
 }
 
 func limitsTable(all []series) render.Table {
+	measuredHead := "measured MB/s"
+	// A load that rises and falls is named by a rate that it need never reach.
+	if slices.ContainsFunc(all, func(s series) bool { return s.lastTrial().PeakFactor > 0 }) {
+		measuredHead = "held MB/s, before its shape"
+	}
 	table := render.Table{
-		Head: []string{"series", "measured MB/s", "failed at MB/s", "predicted MB/s", "measured against predicted"},
+		Head: []string{"series", measuredHead, "failed at MB/s", "predicted MB/s", "measured against predicted"},
 	}
 	for _, s := range all {
 		measured := s.bestRate()

@@ -29,13 +29,8 @@ func (s series) notes() []string {
 		notes = append(notes, fmt.Sprintf("In overload it burst at %s for %d s, then fell to a baseline of %s.",
 			units.FormatRate(d.Burst), d.BurstSec, units.FormatRate(d.Baseline)))
 	}
-	if full := s.FullSize; full != nil && s.bestRate() > 0 {
-		scaledUp := units.FormatRate(s.bestRate() / full.Scale)
-		if factor := s.lastTrial().PeakFactor; factor > 0 {
-			scaledUp += " before its shape, and " + units.FormatRate(s.bestRate()*factor/full.Scale) + " at the top of it"
-		}
-		notes = append(notes, fmt.Sprintf("At full size (x %s) that is %s, against %s predicted; %s.",
-			units.Number(1/full.Scale), scaledUp, units.FormatRate(full.Predicted), full.Note))
+	if note := s.fullSizeNote(); note != "" {
+		notes = append(notes, note)
 	}
 	if len(s.Limits) > 1 {
 		var limits []string
@@ -46,6 +41,36 @@ func (s series) notes() []string {
 	}
 	for _, t := range s.trials {
 		notes = append(notes, t.notes()...)
+	}
+	return notes
+}
+
+// fullSizeNote gives what a scaled lab's best rate stands for. It is "" for any other series.
+func (s series) fullSizeNote() string {
+	full := s.FullSize
+	if full == nil || s.bestRate() == 0 {
+		return ""
+	}
+	scaledUp := units.FormatRate(s.bestRate() / full.Scale)
+	if factor := s.lastTrial().PeakFactor; factor > 0 {
+		scaledUp += " before its shape, and " + units.FormatRate(s.bestRate()*factor/full.Scale) + " at the top of it"
+	}
+	return fmt.Sprintf("At full size (x %s) that is %s, against %s predicted; %s.",
+		units.Number(1/full.Scale), scaledUp, units.FormatRate(full.Predicted), full.Note)
+}
+
+// fullSizeNotes has one note if it is true of every series, and else one for each series that has any.
+func fullSizeNotes(all []series) (notes []string) {
+	isShared := true
+	for _, s := range all {
+		note := s.fullSizeNote()
+		isShared = isShared && note == all[0].fullSizeNote()
+		if note != "" {
+			notes = append(notes, s.label+": "+note)
+		}
+	}
+	if isShared && len(notes) > 0 {
+		return []string{all[0].fullSizeNote()}
 	}
 	return notes
 }

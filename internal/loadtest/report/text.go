@@ -51,6 +51,7 @@ func Summary(folders []result.Folder, next string) string {
 		}
 		return render.Paragraphs(
 			render.Lines(limits.First(rows).Text(), more),
+			render.FirstBullets("  ", fullSizeNotes(all), rows),
 			render.FirstBullets("  ", failures, rows),
 			render.FirstBullets("warning: ", warnings(folders), rows),
 			answer(all),
