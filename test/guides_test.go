@@ -53,7 +53,7 @@ func TestTheGuideToANewCluster(t *testing.T) {
 func TestTheGuideToGatingAnUpgrade(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	// This is the guide's first try, on one broker. It has too few repeats for the gate to pass.
+	// This is a short try, on one broker. It has too few repeats for the gate to pass.
 	const firstTry = " --duration 4s --set repeats=1 --set cluster.lab.brokers=1"
 	u.follow("gate-an-upgrade.md", "--out results/upgrade", "--out results/upgrade"+firstTry, "comment.md", "comment.md || test $? = 3")
 	wantText(t, "the comment", u.read(u.path("comment.md")), "3.9.1", "4.3.2")

@@ -15,7 +15,7 @@ import (
 func Text(d *Deployment, files []string) string {
 	option := d.Option
 	location := strings.TrimSuffix(string(option.Platform)+", "+option.Region, ", ")
-	answer := fmt.Sprintf("%s is option %d: %s (%s), for %s a month (prices: %s).\n  Storage on each broker: %s.",
+	answer := fmt.Sprintf("The cluster %q is option %d: %s (%s), for %s a month (prices: %s).\n  Storage on each broker: %s.",
 		d.Name, d.Rank, option.Name(), location,
 		units.USD(option.MonthlyUSD), option.PriceDates, option.Storage.Describe())
 	return render.Paragraphs(
