@@ -24,11 +24,11 @@ func fixedShapes(ctx context.Context, r runner, s *section) error {
 
 func (s *section) limits(folders []result.Folder) {
 	s.heading("Fixed shapes, searched from the prediction", folders[0])
-	s.say("One search each. The targets are 5%% from the prediction, and a bracket of 3%% in at most 8 trials. " +
-		"A search starts 1.4%%")
-	s.say("below the prediction and steps by 2.9%%, so the figures fall on that grid; " +
-		"the last column is what the cluster carried")
-	s.say("when it was overloaded, which does not.\n")
+	s.say("One search each. The targets are 5%% from the prediction, and a bracket of 3%% in at most 8 trials.")
+	s.say("A search starts 1.4%% below the prediction and steps by 2.9%%, so the figures fall on that grid.")
+	s.say("The last column is what the cluster carried when it was overloaded. With a limited network, that is off the grid.")
+	s.say("A limited volume queues its writes, as a page cache does. There the cluster acks all that is offered,")
+	s.say("and the trial fails because the queue grows.\n")
 	s.row("Brokers", "Limit on each", "Replication", "Groups", "Predicted",
 		"Held", "Failed", "Trials", "Held against predicted", "Carried in overload")
 	s.say("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|")

@@ -64,6 +64,17 @@ func (s *section) random(shapes []shape, folders []result.Folder) {
 	slices.Sort(errorSizes)
 	median := (errorSizes[(len(errorSizes)-1)/2] + errorSizes[len(errorSizes)/2]) / 2
 	s.say("\nThe error is %.1f%% at the median, and %.1f%% at worst.", 100*median, 100*slices.Max(errorSizes))
+	for i, folder := range folders {
+		if failedOnABusyHost(folder) {
+			s.say("In row %d, this machine's CPU was over 90%% busy at the rate that failed, so it may have set the limit.", i+1)
+		}
+	}
+}
+
+func failedOnABusyHost(folder result.Folder) bool {
+	return slices.ContainsFunc(folder.Trials, func(t result.Trial) bool {
+		return t.Offered == folder.Series[0].MinFailed && !t.Passed() && t.HostCPU > 0.9
+	})
 }
 
 func (s *section) randomRow(drawn shape, series result.Series, trials int) {
