@@ -2,12 +2,18 @@ package generator
 
 import (
 	"context"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// reserveHeap makes the collector run less often for the rest of the process. franz-go allocates each fetch anew, and
+// with next to nothing live, a collection would follow every one. The reserve is never written, so it is not resident.
+var reserveHeap = sync.OnceValue(func() []byte { return make([]byte, 64<<20) })
+
 // newRecordConsumer makes a member that reads through franz-go, record by record.
 func newRecordConsumer(plan *Plan, group int) (*member, error) {
+	reserveHeap()
 	m := &member{}
 	m.consume = m.poll
 	return m, m.join(plan, group, func(ctx context.Context, client *kgo.Client, _ map[string][]int32, lost bool) {
