@@ -53,30 +53,36 @@ func (c *cache) missed(file *cachedFile, offset, length int64) int64 {
 // evict brings the cache back within its bound. It must not be called while
 // a request is being served: dropping a page waits for reads of it.
 func (c *cache) evict() {
-	// Ranges are merged by file, since each drop is a system call.
-	type rangeKey struct {
+	for _, evicted := range c.takeExcess() {
+		evicted.file.drop(evicted.offset, evicted.length)
+	}
+}
+
+// takeExcess removes the oldest extents until the rest fit. Since each drop is a system call, it joins
+// those that follow one another in a file. What lies between two others may still be in the cache.
+func (c *cache) takeExcess() []*extent {
+	type stream struct {
 		file    *cachedFile
 		written bool
 	}
-	type byteRange struct{ from, to int64 }
-	ranges := map[rangeKey]byteRange{}
+	var excess []*extent
+	latest := map[stream]*extent{}
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	for c.size > c.bound {
 		oldest := c.oldestFirst[0]
 		c.oldestFirst = c.oldestFirst[1:]
 		c.size -= oldest.length
-		evicted := byteRange{oldest.offset, oldest.offset + oldest.length}
 		if oldest.written {
-			oldest.file.coldBelow = evicted.to
+			oldest.file.coldBelow = oldest.offset + oldest.length
 		}
-		key := rangeKey{oldest.file, oldest.written}
-		if earlier, ok := ranges[key]; ok {
-			evicted = byteRange{min(evicted.from, earlier.from), max(evicted.to, earlier.to)}
+		key := stream{oldest.file, oldest.written}
+		if earlier := latest[key]; earlier != nil && earlier.offset+earlier.length == oldest.offset {
+			earlier.length += oldest.length
+			continue
 		}
-		ranges[key] = evicted
+		latest[key] = &oldest
+		excess = append(excess, &oldest)
 	}
-	c.mu.Unlock()
-	for key, evicted := range ranges {
-		key.file.drop(evicted.from, evicted.to-evicted.from)
-	}
+	return excess
 }

@@ -154,6 +154,20 @@ func TestOnlyWhatHasLeftTheCacheIsAMiss(t *testing.T) {
 	}
 }
 
+func TestEvictingTwoReadersBytesKeepsWhatLiesBetweenThem(t *testing.T) {
+	var dropped [][2]int64
+	file := &cachedFile{coldBelow: 1000}
+	file.drop = func(offset, length int64) { dropped = append(dropped, [2]int64{offset, length}) }
+	c := cache{bound: 100}
+	c.missed(file, 0, 100)
+	c.missed(file, 900, 100)
+	c.missed(file, 100, 100)
+	c.evict()
+	if want := [][2]int64{{0, 100}, {900, 100}}; !slices.Equal(dropped, want) {
+		t.Errorf("dropped offsets and lengths: got %v, want %v", dropped, want)
+	}
+}
+
 func TestABucketRunsAtItsBurstUntilItsCreditsAreGone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBucket(model.Hardware{
