@@ -27,7 +27,7 @@ func answer(all []series) string {
 	bestAnswer := best.answer()
 	if slices.ContainsFunc(all, func(s series) bool { return s.answer() != bestAnswer }) {
 		if heldTheSameRate(all) {
-			return fmt.Sprintf("Each of the %d series held %s.", len(all), units.FormatRate(best.MaxHeld))
+			return sameRateAnswer(all)
 		}
 		subject := "it"
 		if strings.HasPrefix(bestAnswer, "at ") {
@@ -50,9 +50,46 @@ func heldTheSameRate(all []series) bool {
 	return true
 }
 
+func sameRateAnswer(all []series) string {
+	text := fmt.Sprintf("Each of the %d series held %s", len(all), units.FormatRate(all[0].MaxHeld))
+	unsteady := 0
+	for _, s := range all {
+		if s.inSomeRepeats() != "" {
+			unsteady++
+		}
+	}
+	if unsteady > 0 {
+		text += fmt.Sprintf(", but %d of them not in every repeat", unsteady)
+	}
+	return text + "."
+}
+
+// inSomeRepeats says how many repeats passed at the rate that held, which is their median. It is empty if all did,
+// and for a search, whose repeats each end at rates of their own.
+func (s series) inSomeRepeats() string {
+	tried, passed := 0, 0
+	for _, t := range s.trials {
+		partOfSearch := t.Purpose != ""
+		if partOfSearch || t.Offered != s.MaxHeld {
+			continue
+		}
+		tried++
+		if t.Passed() {
+			passed++
+		}
+	}
+	if passed == tried {
+		return ""
+	}
+	return fmt.Sprintf(" in %d of %d repeats", passed, tried)
+}
+
 // answer completes a sentence that begins with "The cluster".
 func (s series) answer() string {
 	if text := scenarioAnswer(s.lastTrial().Trial); text != "" {
+		if len(s.trials) > 1 {
+			text += fmt.Sprintf(" That is the last of %d trials, and the others may differ.", len(s.trials))
+		}
 		return text
 	}
 	text, isLimit := s.finding()
@@ -124,20 +161,23 @@ func missedObjective(t result.Trial) bool { return t.Verdict == result.Held && !
 func (s series) objectiveFinding() string {
 	missedAt := units.FormatRate(s.MinFailed)
 	if s.MaxHeld > 0 {
-		return "met the objective at " + units.FormatRate(s.MaxHeld) + " and missed it at " + missedAt
+		return "met the objective at " + units.FormatRate(s.MaxHeld) + s.inSomeRepeats() + " and missed it at " + missedAt
 	}
 	return "held " + missedAt + " but missed the objective"
 }
 
 // heldFinding gives the highest rate that held, and what happened above it.
 func (s series) heldFinding() (text string, isLimit bool) {
-	held := "held " + units.FormatRate(s.MaxHeld)
+	held := "held " + units.FormatRate(s.MaxHeld) + s.inSomeRepeats()
 	if s.MinSaturated > 0 {
 		return held + " and saturated at " + units.FormatRate(s.MinSaturated), true
 	}
 	if limited, ok := s.lastWith(result.GeneratorLimited); ok {
 		return fmt.Sprintf("%s; at %s the generator fell behind, so the cluster's limit was not found",
 			held, units.FormatRate(limited.Offered)), false
+	}
+	if s.inSomeRepeats() != "" {
+		return held, false
 	}
 	return held + " and did not saturate, so its limit is higher", false
 }

@@ -36,6 +36,11 @@ func TestOnlyASaturatedOrFlatOutClusterShowsItsLimit(t *testing.T) {
 			want:   "held 4 MB/s and did not saturate, so its limit is higher",
 		},
 		{
+			series: result.Series{MaxHeld: 2e6},
+			last:   trialAt(2e6, result.Saturated),
+			want:   "held 2 MB/s in 1 of 2 repeats",
+		},
+		{
 			series: result.Series{MaxHeld: 2e6, MinFailed: 4e6},
 			last:   missed,
 			want:   "met the objective at 2 MB/s and missed it at 4 MB/s",
@@ -59,6 +64,25 @@ func TestOnlyASaturatedOrFlatOutClusterShowsItsLimit(t *testing.T) {
 		if isLimit != test.wantLimit {
 			t.Errorf("%q: got isLimit %v, want %v", got, isLimit, test.wantLimit)
 		}
+	}
+}
+
+func TestSeriesThatHeldTheSameRateSayIfARepeatDidNot(t *testing.T) {
+	held := trialAt(2e6, result.Held)
+	steady := runOf(result.Series{MaxHeld: 2e6}, held, held, held)
+	unsteady := runOf(result.Series{MaxHeld: 2e6}, held, trialAt(2e6, result.Saturated), held)
+	got := Answer(slices.Concat(steady, unsteady))
+	if want := "Each of the 2 series held 2 MB/s, but 1 of them not in every repeat."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheAnswerOfRepeatedBackfillsSaysThatItIsOfOne(t *testing.T) {
+	backfilled := trialAt(2e6, result.Held)
+	backfilled.Backfill = &result.Backfill{Drained: true, DrainSec: 9, Phases: make([]result.Phase, 2)}
+	got := Answer(runOf(result.Series{}, backfilled, backfilled))
+	if want := "That is the last of 2 trials, and the others may differ."; !strings.HasSuffix(got, want) {
+		t.Errorf("got %q, want it to end in %q", got, want)
 	}
 }
 
