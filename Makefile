@@ -57,7 +57,7 @@ bench-move:
 
 # Takes about 15 minutes.
 bench-observe:
-	go test -run '^$$' -bench 'Observe(Losses|ManyPartitions|AReplay)' -benchtime 1x -timeout 30m ./test
+	go test -run '^$$' -bench 'Observe(Losses|ManyPartitions|ADay|AReplay)' -benchtime 1x -timeout 30m ./test
 
 bench-size:
 	go test -run '^$$' -bench 'Size$$' -benchtime 20x ./test
