@@ -120,7 +120,7 @@ func (j job) plan(settings clientconfig.Settings) (plan generator.Plan, err erro
 		return plan, err
 	}
 	records := spec.Producers{RecordSize: spec.RecordSize{Mean: units.Bytes(j.RecordSize)}, Keys: j.Keys}
-	flow.Payload, err = generator.NewPayload(records, flow.Producer)
+	flow.Payload, err = generator.NewPayload(records, flow.Producer, 0)
 	plan.Flows = []generator.Flow{flow}
 	return plan, err
 }

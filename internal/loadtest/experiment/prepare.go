@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"brokerfit/internal/config/spec"
 	"brokerfit/internal/config/yamldoc"
@@ -103,7 +104,7 @@ func (w *workload) makeOneFlow() (err error) {
 	if f.Producer, err = w.newProducer(nil); err != nil {
 		return err
 	}
-	if f.Payload, err = w.newPayload(w.Producers, f.Producer); err != nil {
+	if f.Payload, err = w.newPayload(w.Producers, f.Producer, 0); err != nil {
 		return err
 	}
 	w.warnOfEach(f.Payload.Warnings)
@@ -119,8 +120,10 @@ func (w *workload) newProducer(ofTopic clientconfig.Settings) (clientconfig.Prod
 	return producer, err
 }
 
-func (w *workload) newPayload(records spec.Producers, producer clientconfig.Producer) (*generator.Payload, error) {
-	payload, err := generator.NewPayload(records, producer)
+func (w *workload) newPayload(
+	records spec.Producers, producer clientconfig.Producer, recordGap time.Duration,
+) (*generator.Payload, error) {
+	payload, err := generator.NewPayload(records, producer, recordGap)
 	if err != nil {
 		return nil, w.Errorf("producers.payload.file", "%v", err)
 	}

@@ -40,7 +40,7 @@ func (r *replayer) makeFlows() error {
 		if err != nil {
 			return err
 		}
-		f.Payload, err = r.newPayload(r.recordsOf(t), f.Producer)
+		f.Payload, err = r.newPayload(r.recordsOf(t), f.Producer, recordGapOf(t, producers))
 		if err != nil {
 			return err
 		}
@@ -136,12 +136,22 @@ func lingerOf(t *replay.Topic, producers int) time.Duration {
 	case t.BatchSizeAssumed:
 		return usualLinger
 	}
-	openBatches := producers
-	if isKeyed(t) {
-		openBatches *= t.Partitions
-	}
-	fillSec := float64(t.BatchSize) * float64(openBatches) / (t.Ingress * model.WirePerByte(t.Workload))
+	fillSec := float64(t.BatchSize) * openBatchesOf(t, producers) / (t.Ingress * model.WirePerByte(t.Workload))
 	return max(shortestLinger, time.Duration(min(fillSec, longestLinger.Seconds())*float64(time.Second)))
+}
+
+// openBatchesOf is how many batches a topic's records are spread over at any moment.
+func openBatchesOf(t *replay.Topic, producers int) float64 {
+	if isKeyed(t) {
+		return float64(producers * t.Partitions)
+	}
+	return float64(producers)
+}
+
+// recordGapOf is the time between the records of one batch, at the topic's own rate.
+func recordGapOf(t *replay.Topic, producers int) time.Duration {
+	gapSec := float64(t.RecordSize) * openBatchesOf(t, producers) / t.Ingress
+	return time.Duration(min(gapSec, lingerOf(t, producers).Seconds()) * float64(time.Second))
 }
 
 // recordsOf describes a topic's keys and values. The experiment's own payload keys lie over the topic's ratio.

@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
 	"brokerfit/internal/config/spec"
@@ -57,7 +59,7 @@ func TestTheCompressionRatioHoldsForWholeBatchesOfAnySize(t *testing.T) {
 				name := fmt.Sprintf("%s, %s records", codec, size)
 				producer := producerWith(t, "batch.size=65536\ncompression.type="+codec)
 				producers := spec.Producers{RecordSize: spec.RecordSize{Mean: size}, Payload: spec.Payload{CompressionRatio: target}}
-				p, err := NewPayload(producers, producer)
+				p, err := NewPayload(producers, producer, 0)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -71,6 +73,24 @@ func TestTheCompressionRatioHoldsForWholeBatchesOfAnySize(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSmallRecordsKeepTheirRatioWhenTheirTimestampsDiffer(t *testing.T) {
+	const records, gapMs, target = 35, 2, 1.5
+	producer := producerWith(t, "batch.size=2500\ncompression.type=zstd")
+	producers := spec.Producers{RecordSize: spec.RecordSize{Mean: 100}, Payload: spec.Payload{CompressionRatio: target}}
+	p, err := NewPayload(producers, producer, gapMs*time.Millisecond)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.fillPool(largestPool)
+	var batch []byte
+	for n := range int64(records) {
+		batch = appendRecord(batch, kmsg.Record{TimestampDelta64: n * gapMs, OffsetDelta: int32(n), Value: p.value(n)})
+	}
+	compressor, _ := kgo.DefaultCompressor(producer.Codec)
+	compressed, _ := compressor.Compress(new(bytes.Buffer), batch)
+	wantNear(t, "ratio", float64(len(batch))/float64(len(compressed)), target, 0.015)
 }
 
 // fakePlan is a small load on an in-process fake of Kafka.
@@ -100,7 +120,7 @@ func flowOf(t testing.TB, producers int, properties string, records spec.Produce
 	t.Helper()
 	f := Flow{Share: 1, Producers: producers, Producer: producerWith(t, properties)}
 	var err error
-	if f.Payload, err = NewPayload(records, f.Producer); err != nil {
+	if f.Payload, err = NewPayload(records, f.Producer, 0); err != nil {
 		t.Fatal(err)
 	}
 	return f

@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -32,6 +33,8 @@ type Payload struct {
 	content  content
 	keys     []byte
 	fillOnce sync.Once
+	// recordGap is the time between the records of a batch. Timestamps that differ take a few bytes each, even compressed.
+	recordGap time.Duration
 
 	// MeanSize and MaxSize are those of the values.
 	MeanSize float64
@@ -52,10 +55,12 @@ var alphabets = map[spec.Content]string{
 }
 
 // NewPayload builds the same records for the same settings, every time.
-func NewPayload(s spec.Producers, producer clientconfig.Producer) (*Payload, error) {
+// The time between the records of a batch is 0 where the rate is not known.
+func NewPayload(s spec.Producers, producer clientconfig.Producer, recordGap time.Duration) (*Payload, error) {
 	p := &Payload{
-		keys:    makeKeys(s.Keys),
-		content: content{RandomShare: 1, Alphabet: alphabets[s.Payload.Content], Distinct: s.Payload.Distinct},
+		keys:      makeKeys(s.Keys),
+		recordGap: recordGap,
+		content:   content{RandomShare: 1, Alphabet: alphabets[s.Payload.Content], Distinct: s.Payload.Distinct},
 	}
 	if s.Payload.File == "" {
 		p.mix = s.RecordSize.Sizes()
@@ -141,7 +146,8 @@ func (p *Payload) measure(compressor kgo.Compressor, batchSize int) {
 func (p *Payload) encode(compressor kgo.Compressor, size int) (raw, wire, values int) {
 	var batch []byte
 	for n := int64(0); n == 0 || len(batch)+int(p.MeanSize) < size; n++ {
-		batch = appendRecord(batch, kmsg.Record{OffsetDelta: int32(n), Key: p.key(n), Value: p.value(n)})
+		afterMs := (time.Duration(n) * p.recordGap).Milliseconds()
+		batch = appendRecord(batch, kmsg.Record{TimestampDelta64: afterMs, OffsetDelta: int32(n), Key: p.key(n), Value: p.value(n)})
 		values += len(p.value(n))
 	}
 	wire = len(batch)
