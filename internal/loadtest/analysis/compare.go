@@ -124,7 +124,7 @@ func Compare(a, b Side) Comparison {
 // givenRates are those that the user chose. Flat out is 0.
 func (s Side) givenRates() (rates []float64) {
 	for _, t := range s.Trials {
-		if !inSearch(t) && !slices.Contains(rates, t.Offered) {
+		if !t.InSearch() && !slices.Contains(rates, t.Offered) {
 			rates = append(rates, t.Offered)
 		}
 	}
@@ -146,9 +146,6 @@ func (s Side) limits() []float64 {
 	return s.Series.Limits
 }
 
-// inSearch reports whether a search chose the trial's rate, and not the user.
-func inSearch(t result.Trial) bool { return t.Purpose != "" }
-
 // unusable reports whether a trial's figures say nothing about the cluster.
 func unusable(t result.Trial) bool { return t.Verdict == result.Invalid || t.Verdict.Obstructed() }
 
@@ -156,7 +153,7 @@ func unusable(t result.Trial) bool { return t.Verdict == result.Invalid || t.Ver
 func (s Side) trialsAt(rate float64) (trials []result.Trial) {
 	for _, t := range s.Trials {
 		sameRate := math.Abs(t.Offered-rate) <= rate*1e-9
-		if sameRate && !inSearch(t) && !unusable(t) {
+		if sameRate && !t.InSearch() && !unusable(t) {
 			trials = append(trials, t)
 		}
 	}

@@ -88,7 +88,7 @@ func (g Gate) Judge(a, b Side) Comparison {
 				c.Checks = append(c.Checks, check)
 			}
 		}
-		if slices.ContainsFunc(a.Trials, inSearch) {
+		if slices.ContainsFunc(a.Trials, result.Trial.InSearch) {
 			g.judgeLimit(&c, a, b)
 		}
 	}
@@ -158,7 +158,7 @@ func (s Side) verdicts() map[result.Verdict]int {
 // busyTrials leaves out those that are meant to overload: a search's, and those that run flat out.
 func (s Side) busyTrials() (count int) {
 	for _, t := range s.Trials {
-		if t.HostCPU >= hostBoundShare && !inSearch(t) && !t.FlatOut {
+		if t.HostCPU >= hostBoundShare && !t.InSearch() && !t.FlatOut {
 			count++
 		}
 	}

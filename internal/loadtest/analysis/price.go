@@ -173,7 +173,7 @@ func (s Side) entry() (Entry, error) {
 		scores = append(scores, limit/s.Trials[0].RecordSize*secondsPerHour/(e.HourlyUSD*centsPerUSD)/1e6)
 	}
 	for _, t := range s.Trials {
-		ranFlatOut := t.Verdict == result.Measured && t.Purpose == ""
+		ranFlatOut := t.Verdict == result.Measured && !t.InSearch()
 		heldAtTheLimit := t.Passed() && slices.Contains(limits, t.Offered)
 		if ranFlatOut || heldAtTheLimit {
 			p50 = append(p50, t.Produce.P50)

@@ -76,7 +76,7 @@ func repeatsIn(trials []result.Trial) int {
 // limitOf is what one repeat acked flat out, if the user asked for such a trial, or else the highest rate that held.
 func limitOf(trials []result.Trial, b bracket) float64 {
 	for _, t := range trials {
-		if t.Verdict == result.Measured && !inSearch(t) {
+		if t.Verdict == result.Measured && !t.InSearch() {
 			return t.Acked
 		}
 	}

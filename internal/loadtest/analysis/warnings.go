@@ -33,10 +33,10 @@ func (j judgement) warnings() []string {
 	if v := j.Outcome.Verification; valid && v != nil && v.Lost+v.Duplicated+v.Reordered > 0 {
 		warn(j.describeVerification())
 	}
-	if measured && j.Plan.Purpose == "" && math.Abs(j.Steadiness.Drift) > steadyDrift {
+	if measured && !j.Plan.InSearch() && math.Abs(j.Steadiness.Drift) > steadyDrift {
 		warn("this was no steady state: " + j.Steadiness.Reason)
 	}
-	if names := topicsOffTheirShare(j.Outcome); measured && j.Plan.Purpose == "" && len(names) > 0 {
+	if names := topicsOffTheirShare(j.Outcome); measured && !j.Plan.InSearch() && len(names) > 0 {
 		warn("flat out, " + units.Some(names) + " did not keep their share of the mix; use rate: search for its limit")
 	}
 	if cause := j.throttling(); cause != "" && j.Verdict != result.Throttled {

@@ -62,7 +62,7 @@ func (s *seriesRun) judge(
 		}
 	}
 	outcome := analysis.Judge(evidence)
-	farOutOfReach := plan.Purpose == "" && plan.MeanOffered() > 4*outcome.Acked
+	farOutOfReach := !plan.InSearch() && plan.MeanOffered() > 4*outcome.Acked
 	if farOutOfReach && outcome.Verdict != result.Invalid && !outcome.Verdict.Obstructed() {
 		warnings = append(warnings, units.FormatRate(plan.Offered)+" is far out of reach, so the latencies show only "+
 			"the backlog; "+

@@ -104,7 +104,10 @@ func (w *workload) makeOneFlow() (err error) {
 	if f.Producer, err = w.newProducer(nil); err != nil {
 		return err
 	}
-	if f.Payload, err = w.newPayload(w.Producers, f.Producer, 0); err != nil {
+	// The payload serves trials at any rate, so the time between its records is not known.
+	const recordGap = 0
+	f.Payload, err = w.newPayload(w.Producers, f.Producer, recordGap)
+	if err != nil {
 		return err
 	}
 	w.warnOfEach(f.Payload.Warnings)

@@ -204,9 +204,8 @@ func (r *runner) missedObjective(i int, t result.Trial) error {
 	if t.Objective == nil || t.Objective.Met || r.retriedAfterResume(i, t) {
 		return nil
 	}
-	partOfSearch := t.Purpose != ""
 	switch {
-	case !partOfSearch:
+	case !t.InSearch():
 		return problem.NotMetf("trial %d missed the objective: %s", i+1, t.Objective.Reason)
 	case r.run.Series[t.Series].MaxHeld != 0:
 		return nil // the search found another rate that meets it

@@ -69,8 +69,7 @@ func sameRateAnswer(all []series) string {
 func (s series) inSomeRepeats() string {
 	tried, passed := 0, 0
 	for _, t := range s.trials {
-		partOfSearch := t.Purpose != ""
-		if partOfSearch || t.Offered != s.MaxHeld {
+		if t.InSearch() || t.Offered != s.MaxHeld {
 			continue
 		}
 		tried++

@@ -82,8 +82,7 @@ func (t trial) notes() []string {
 			"Trial %s was read back: of %s acked records, %s lost, %s duplicated, %s reordered.",
 			t.number(), units.Count(v.Acked), units.Count(v.Lost), units.Count(v.Duplicated), units.Count(v.Reordered)))
 	}
-	partOfSearch := t.Purpose != ""
-	if t.Objective != nil && !partOfSearch {
+	if t.Objective != nil && !t.InSearch() {
 		notes = append(notes, fmt.Sprintf("Trial %s: %s.", t.number(), t.Objective.Reason))
 	}
 	return notes

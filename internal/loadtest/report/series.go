@@ -110,7 +110,7 @@ func (s series) lastWith(verdict result.Verdict) (trial, bool) {
 // The flat-out trial that starts a search does not count.
 func (s series) bestRate() float64 {
 	flatOut, ranFlatOut := s.lastWith(result.Measured)
-	if s.MaxHeld == 0 && ranFlatOut && flatOut.Purpose == "" {
+	if s.MaxHeld == 0 && ranFlatOut && !flatOut.InSearch() {
 		return cmp.Or(stats.Median(s.Limits), flatOut.Acked)
 	}
 	return s.MaxHeld

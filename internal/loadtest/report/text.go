@@ -113,7 +113,7 @@ func planTable(run *result.Run) render.Table {
 			recordsPerSec = units.Number(t.OfferedRecords)
 		}
 		remark := AxesLabel(s.Axes)
-		if t.Purpose != "" {
+		if t.InSearch() {
 			remark = strings.TrimSuffix("starts a search, "+remark, ", ")
 		}
 		partitions := numberOrDash(float64(t.Partitions))

@@ -67,6 +67,9 @@ type Plan struct {
 	DurationSec int `json:"duration_sec"`
 }
 
+// InSearch reports whether a search chose the trial, and not the user.
+func (p Plan) InSearch() bool { return p.Purpose != "" }
+
 // MeanOffered allows for a shape.
 func (p Plan) MeanOffered() float64 { return p.Offered * cmp.Or(p.MeanFactor, 1) }
 
