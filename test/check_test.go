@@ -180,6 +180,6 @@ func BenchmarkCheckAMonth(b *testing.B) {
 		"--volume-size=4TiB", "--html=month.html", "--json").exits(3)
 	b.ReportMetric(time.Since(began).Seconds(), "s-with-fetching")
 	b.ReportMetric(time.Since(time.Unix(0, fetched.Load())).Seconds(), "s-after-fetching")
-	b.ReportMetric(float64(c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "MB-peak-on-Linux")
+	b.ReportMetric(c.peakMBOnLinux(), "MB-peak-on-Linux")
 	wantEqual(b, "brokers", len(decode[check.Report](c).Brokers), 60)
 }

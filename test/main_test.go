@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -302,4 +303,10 @@ func (u *user) wantNothingLeft(after string) {
 
 func within(got, want, tolerance float64) bool {
 	return got >= want*(1-tolerance) && got <= want*(1+tolerance)
+}
+
+// peakMBOnLinux is the most memory that the ended process held. Other systems count it in other units.
+func (c *command) peakMBOnLinux() float64 {
+	kibibytes := c.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	return float64(kibibytes) * 1024 / 1e6
 }

@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -70,7 +69,7 @@ scrape_configs: [{job_name: kafka, static_configs: [{targets: ["`+exporter.Liste
 	process := observing.ProcessState
 	b.ReportMetric(time.Since(began).Seconds(), "s-with-Prometheus")
 	b.ReportMetric((process.UserTime() + process.SystemTime()).Seconds(), "s-of-CPU")
-	b.ReportMetric(float64(process.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "MB-peak-on-Linux")
+	b.ReportMetric(observing.peakMBOnLinux(), "MB-peak-on-Linux")
 
 	s := decode[snapshot.Snapshot](observing)
 	for _, topic := range []int{0, topics - 1} {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -110,7 +109,7 @@ func BenchmarkObserveManyPartitions(b *testing.B) {
 	observing := u.start("observe", on(l), "--out=cluster.json", "--json").exits(0)
 	beyond := time.Since(began).Seconds() - 30
 	b.ReportMetric(beyond, "s-beyond-the-window")
-	b.ReportMetric(float64(observing.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6, "MB-peak-on-Linux")
+	b.ReportMetric(observing.peakMBOnLinux(), "MB-peak-on-Linux")
 	s := decode[snapshot.Snapshot](observing)
 	b.Logf("not seen: %q", s.NotSeen)
 	wantAtMost(b, "seconds beyond the window", beyond, 10)
