@@ -22,7 +22,7 @@ func recovery(ctx context.Context, r runner, s *section) error {
 	s.say("| What | Figure |\n|---|---|")
 	s.backfill(backfill.Trials[0])
 	s.drill(drill.Trials[0])
-	s.say("\nThe backfill's time can differ tenfold between runs, by [which connections share a network thread](lab.md#limits).")
+	s.say("\nThe backfill's time can differ tenfold between runs, probably by [which connections share a network thread](lab.md#limits).")
 	return nil
 }
 
